@@ -1,4 +1,4 @@
-"""PAs, links and instruments written for the tests. No recipe is tuned to them."""
+"""PAs, links and instruments written for the tests. No recipe is tuned to them but to `doherty`."""
 
 import numpy as np
 import scipy.signal
@@ -92,6 +92,22 @@ def doherty(sent):
     peaking = scipy.signal.lfilter([0.8, 0.2], 1, peaking) * np.exp(0.5j)
     combined = (carrier + peaking) * (1 - (0.1 - 0.06j) * _trapped(level**2))
     return scipy.signal.lfilter([1, 0.04j], [1, -0.05], combined)
+
+
+def asymmetric_doherty(sent):
+    """A peaking device of twice the size, which opens at a third of the peak amplitude.
+
+    The bias network rings every 25 samples, and heat turns the phase over 150.
+    """
+    drive = scipy.signal.lfilter([0.96, 0.04 + 0.04j], [1, 0.02j], sent)
+    level, pole = np.abs(drive), 0.85 * np.exp(2j * np.pi / 25)
+    poles = np.poly([pole, pole.conjugate()]).real
+    supply = 1 - 0.06 * scipy.signal.lfilter([poles.sum()], poles, level)
+    carrier = _limited(drive, 0.4 * supply, 1.8)
+    opened = np.logaddexp(0, 14 * (level - 1 / 3)) / 14 * level / np.hypot(level, 0.1) ** 2
+    peaking = _limited(0.9 * drive * opened, 0.75 * supply, 2) * np.exp(-0.35j)
+    combined = carrier + scipy.signal.lfilter([0.9, 0.15, -0.05], 1, peaking)
+    return combined * np.exp(0.15j * _lagging(level**2, 150) - 0.15j * level**2)
 
 
 def saturated(sent):

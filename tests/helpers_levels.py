@@ -1,10 +1,10 @@
 """A predistorter at other levels than it was trained at, on silence, and on tones."""
 
-from dataclasses import replace
-
 import numpy as np
 import scipy.signal
 
+from sim.dpd import fast
+from sim.dpd.amplifiers import pairs
 from sw import api
 from sw.dpd.band import Band
 from sw.dpd.metrics import aclr_db, decibels, mean_power
@@ -14,13 +14,8 @@ BAND = Band(sample_rate_hz=1.0, bandwidth_hz=0.2)
 LEVELS_DB = np.arange(0, -31, -3)
 #: A level is safe if its ACLR is this close to the bare PA's, or else this good.
 MOST_LOSS_DB, GOOD_DB = 1, -52
-#: In cycles a sample, with each tone's share of the peak.
-TONES = [
-    *(([0.0311], level) for level in (0.9, 0.5, 0.1)),
-    ([-0.0803], 0.7),
-    *(([-0.0407, 0.0511], level) for level in (0.45, 0.1)),
-    ([0.0101, 0.0137], 0.4),
-]
+#: A state may linger in a narrow band of levels only, so tones are tried at this many.
+TONE_LEVELS = 400
 
 
 def trained_on(pa, *, samples=100_000, **options):
@@ -64,20 +59,27 @@ def silent_after(model, burst):
 
 
 def restart_spur_dbc(model, peak=1.0):
-    """The highest line that blocks add to the output of serial mode, on any of `TONES`."""
-    serial = replace(
-        model,
-        spec=replace(model.spec, block=None, warmup=0),
-        shape=replace(model.shape, lanes=1),
+    """The highest line that blocks add to serial mode's output, on one tone or on two."""
+    spec, random = model.spec, np.random.default_rng(0)
+    size, steps = (2, 1, TONE_LEVELS), np.arange(6 * spec.block)[:, None]
+    turns = random.uniform(-0.09, 0.09, size) * steps + random.random(size)
+    first, other = np.exp(2j * np.pi * turns)
+    signals = np.where(np.arange(TONE_LEVELS) % 3, first, (first + other) / 2)
+    signals *= (
+        np.linspace(0.02, 1, TONE_LEVELS) * peak * model.scaling.input_scale / spec.sample.one
     )
-    spurs = []
-    for frequencies, level in TONES:
-        turns = np.outer(frequencies, np.arange(17_000))
-        signal = peak * level * np.exp(2j * np.pi * turns).sum(0)
-        blocks, whole = (predistorted(it, signal)[500:-116] for it in (model, serial))
-        spurs.append(decibels(_highest_line(blocks - whole) / _highest_line(whole)))
-    return max(spurs)
+    network = fast.Network(spec, model.parameters)
+
+    def from_reset(start, end):
+        y = network.forward(pairs(signals[start:end])).y
+        return y[:, 0] + 1j * y[:, 1]
+
+    whole = from_reset(0, None)[2 * spec.block :]
+    starts = steps[2 * spec.block :: spec.block, 0]
+    blocks = [from_reset(it - spec.warmup, it + spec.block)[spec.warmup :] for it in starts]
+    return decibels((_highest_line(np.concatenate(blocks) - whole) / _highest_line(whole)).max())
 
 
-def _highest_line(signal):
-    return np.abs(np.fft.fft(signal * scipy.signal.get_window("flattop", len(signal)))).max() ** 2
+def _highest_line(signals):
+    window = scipy.signal.get_window("hann", len(signals))[:, None]
+    return np.abs(np.fft.fft(signals * window, 4 * len(signals), 0)).max(0) ** 2

@@ -112,7 +112,7 @@ class CodedCell(Section):
             datapath,
             {
                 "features": In(datapath.states(count)),
-                "gains": Out(data.ArrayLayout(gain, 2 * len(spec.gain_taps))),
+                "gains": Out(data.ArrayLayout(gain, 2 * spec.state_gains)),
                 "fired": Out(spec.columns),
             },
         )

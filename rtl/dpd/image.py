@@ -45,7 +45,7 @@ class Image:
     def __init__(self, spec: DpdSpec) -> None:
         self.spec = spec
         self.accumulators = spec.hidden * (4 if spec.cell == "gru" else 2)
-        self.readout_rows = 2 + 2 * len(spec.gain_taps)
+        self.readout_rows = 2 + 2 * spec.state_gains
         self.row_bits = (max(self.accumulators, spec.columns, self.readout_rows) - 1).bit_length()
         self.state_lines = 0 if spec.coded else spec.hidden
         self.cell = range(0 if spec.coded else spec.columns)
@@ -55,7 +55,7 @@ class Image:
         self.threshold = self.readout_bias + 1
         self.peak = self.threshold + 1
         self.filter = range(self.peak + 1, self.peak + 1 + 2 * len(spec.filter_delays))
-        self.product_bits = (spec.hidden + len(spec.gain_taps) - 1).bit_length()
+        self.product_bits = (spec.hidden + spec.state_gains - 1).bit_length()
         self.products = Pages.after(
             self.filter.stop << self.row_bits,
             count=spec.coded * spec.columns,

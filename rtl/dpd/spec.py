@@ -54,7 +54,8 @@ class DpdSpec(CoreSpec):
         y   = v + filter · [I and Q of v at each of `filter_delays`]
 
     With `readout="gains"` the readout has neither h nor the 1, so silence gives silence. A filter
-    delay of 0 can cancel a transmitter's I/Q image.
+    delay of 0 can cancel a transmitter's I/Q image. Each of `magnitude_taps` is one more term of
+    the sum in v, with (1 + j) |x[n + k]| in the place of x[n + k], for distortion of even order.
 
     Under the "exact" policy every column whose delta exceeds its threshold fires. Under "budget",
     hidden column c belongs to slot c mod `slots`, and only each slot's largest delta may fire.
@@ -90,6 +91,7 @@ class DpdSpec(CoreSpec):
     tables: tuple[tuple[int, int], ...] = added(())  # the offsets of a tap and of a magnitude
     table_pieces: int = added(4, in_circuit=False)  # the core gets its tables ready-made
     table_bits: int = added(8)  # of a table's address
+    magnitude_taps: tuple[int, ...] = added(())  # the state sets a gain for each of these too
     step_bits: int = added(6)  # a code counts steps of 2^−step_bits
 
     def __post_init__(self) -> None:
@@ -118,10 +120,10 @@ class DpdSpec(CoreSpec):
             require_range("the number of features", len(self.features), 1, MAX_TAPS)
             if self.readout == "gains" and not self.gain_taps:
                 raise SparsephyError("the hidden state sets no gain: give gain_taps, or hidden=0")
-        elif self.features or self.gain_taps or self.readout != "gains" or not self.tables:
+        elif self.features or self.state_gains or self.readout != "gains" or not self.tables:
             raise SparsephyError(
                 "with no hidden units a predistorter needs tables and readout=gains, and has "
-                "neither features nor gain_taps"
+                "no features, gain_taps or magnitude_taps"
             )
         for signal, offset in self.features:
             require_choice("a feature", signal, SIGNALS)
@@ -136,7 +138,8 @@ class DpdSpec(CoreSpec):
         for tap, magnitude in self.tables:
             for offset in (tap, magnitude):
                 require_range("a table's offset", offset, -MAX_OFFSET, MAX_OFFSET)
-        for name in ("linear_taps", "gain_taps", "taps", "filter_delays"):
+        require_range("the number of taps", len(self.taps), 0, MAX_TAPS)
+        for name in ("linear_taps", "gain_taps", "magnitude_taps", "filter_delays"):
             require_range(f"the number of {name}", len(getattr(self, name)), 0, MAX_TAPS)
             lowest = 0 if name == "filter_delays" else -MAX_OFFSET
             for offset in getattr(self, name):
@@ -203,11 +206,16 @@ class DpdSpec(CoreSpec):
         slots = self.slots or self.hidden
         return [range(slot, self.hidden, slots) for slot in range(slots)]
 
+    @property
+    def state_gains(self) -> int:
+        """How many of `taps`, from the first, get a gain from the state."""
+        return len(self.gain_taps) + len(self.magnitude_taps)
+
     @cached_property
-    def taps(self) -> tuple[int, ...]:
-        """The samples that get a gain: `gain_taps`, then those with tables alone."""
+    def taps(self) -> tuple[int | None, ...]:
+        """`gain_taps`, a None for each of `magnitude_taps`, then the samples with tables alone."""
         tabled = dict.fromkeys(tap for tap, _ in self.tables if tap not in self.gain_taps)
-        return (*self.gain_taps, *tabled)
+        return (*self.gain_taps, *(None for _ in self.magnitude_taps), *tabled)
 
     @cached_property
     def magnitudes(self) -> tuple[int, ...]:
@@ -217,7 +225,10 @@ class DpdSpec(CoreSpec):
     @cached_property
     def operands(self) -> tuple[tuple[str, int], ...]:
         """All that the network takes from the input, in the groups of `operand_counts`."""
-        parts = tuple((part, offset) for offset in self.linear_taps + self.taps for part in "iq")
+        sizes = iter(self.magnitude_taps)
+        parts: tuple[tuple[str, int], ...] = ()
+        for tap in self.linear_taps + self.taps:
+            parts += (("magnitude", next(sizes)),) * 2 if tap is None else (("i", tap), ("q", tap))
         return self.features + parts + tuple(("magnitude", offset) for offset in self.magnitudes)
 
     @property
@@ -269,7 +280,7 @@ class DpdSpec(CoreSpec):
             "feature": (rows, self.feature_count + 1),
             "hidden": (rows, self.hidden + 1),
             "readout": (2, 2 * len(self.linear_taps) + self.adds_state * (self.hidden + 1)),
-            "gain": (2 * len(self.gain_taps), self.hidden + 1),
+            "gain": (2 * self.state_gains, self.hidden + 1),
             "filter": (2, 2 * len(self.filter_delays)),
         } | (tables if self.tables else {})
 

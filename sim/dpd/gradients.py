@@ -86,7 +86,7 @@ class Gradients:
             (self._d_own, trace.sent[1:, : count + 1].copy()),
             (self._d_recurrent, trace.sent[1:, count + 1 :].copy()),
             (self._d_v, read),
-            (self._d_gain[:, : 2 * len(spec.gain_taps)].copy(), with_ones(trace.state)),
+            (self._d_gain[:, : 2 * spec.state_gains].copy(), with_ones(trace.state)),
         )
         parts = [kernels.weight_gradients(*layer) for layer in layers]
         return np.concatenate([*parts, self._of_filter(), *self._of_tables()])

@@ -14,7 +14,7 @@ from sw.model_file.model import Model
 
 MOST_BACKOFF_DB = 20
 #: Undoing the PA's memory moves a peak, and takes a little more drive than the peak alone.
-MARGIN_DB = 0.1
+MARGIN_DB = 0.05
 
 _PEAKS, _AROUND, _SHIFT = 64, 128, 2
 _PROBE = 1 << 17

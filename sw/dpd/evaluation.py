@@ -77,6 +77,7 @@ class DpdEvaluation:
     ours: Outcome
     counters: dict[str, Any]
     activity: dict[str, float]
+    tables_effort: float = 1.0
 
     @property
     def signal(self) -> np.ndarray:
@@ -93,7 +94,7 @@ class DpdEvaluation:
     @cached_property
     def tables(self) -> Outcome:
         """The table predistorter of today's radios, trained on the same data for the same power."""
-        peer = _table_peer(self.data, self.pa)
+        peer = _table_peer(self.data, self.pa, self.tables_effort)
 
         def amplified(signal: np.ndarray) -> np.ndarray:
             return self.pa(_reference(peer, signal))
@@ -224,13 +225,13 @@ def evaluate(model: Model, data: PaData, run: Runner, pa: PaModel | None = None)
     )
 
 
-def _table_peer(data: PaData, pa: PaModel) -> Model:
+def _table_peer(data: PaData, pa: PaModel, effort: float) -> Model:
     """The shipped one serves for the published set that it was trained on."""
     if data.frozen_pa is not None and "dpd-tables" in shipped_names():
         shipped = load(SHIPPED / "dpd-tables.safetensors")
         if shipped.training["data"] == data.name:
             return shipped
-    return training.table_peer(data, pa)
+    return training.table_peer(data, pa, effort)
 
 
 def _reference(model: Model, signal: np.ndarray) -> np.ndarray:

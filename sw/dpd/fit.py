@@ -13,9 +13,10 @@ from sim.dpd import fast
 from sim.dpd.amplifiers import advanced
 from sim.dpd.gradients import Gradients
 from sw.dpd import forgetting
+from sw.dpd.keeper import PASSABLE, Keeper
 from sw.dpd.learner import Learner
 from sw.dpd.metrics import decibels
-from sw.dpd.optimiser import Whitener, rate_at
+from sw.dpd.optimiser import Whitener
 from sw.dpd.problem import Batches, Problem, is_review
 from sw.dpd.windows import BandWeights
 
@@ -23,7 +24,8 @@ SPARSITY_TOLERANCE = 0.01
 DIVERGED = 30  # times the best validation loss
 SLOWER = 0.7  # the rate after that, against the one before
 USUAL_WEIGHTS = BandWeights()
-UNROUNDED = 0.85  # the share of a run before a coded cell's weights are fixed
+PULL_EVERY = 4  # steps, on tones
+MOST_DEMERIT = 10  # times the loss, for a spur
 #: The filter's input saturates at 2. Training drifts towards that, since a larger input and a
 #: smaller filter round less, and its gradients do not see the clipping.
 MOST_UNFILTERED = 1.6
@@ -41,9 +43,15 @@ class Schedule:
 
 
 class Fitted(NamedTuple):
-    parameters: Parameters  # those with the lowest validation loss, the start's included
+    parameters: Parameters  # the best on validation, the start's included
     loss: float
-    setbacks: int  # times that the loss exploded, and the run went back
+    spur: float  # the highest that restarts add to a tone, as a share of its amplitude
+    setbacks: int = 0  # times that the loss exploded, and the run went back
+
+    @property
+    def demerit(self) -> float:
+        """A spur that is not passable counts decibel for decibel, up to a point."""
+        return self.loss * min(max(self.spur / PASSABLE, 1) ** 2, MOST_DEMERIT)
 
 
 def respond(spec: DpdSpec, parameters: Parameters, x: np.ndarray) -> np.ndarray:
@@ -67,28 +75,29 @@ def fit(
 
     # Each window starts as a block does, so a restart's cost is part of the loss.
     batches = Batches(problem, warmup=spec.warmup, lookahead=spec.lookahead)
-    learner, optimiser = Learner(spec, start), Whitener(spec.parameter_count)
-    best, best_loss = start, validate(start)
-    sound, sound_loss = deepcopy(learner), best_loss  # where to go back to
-    state, setbacks = fast.State.reset(spec, schedule.rows), 0
     restarts = problem.quiet and spec.hidden and spec.block
     tones = forgetting.Tones(spec, problem.train[0], rng.spawn(1)[0]) if restarts else None
+    learner, optimiser = Learner(spec, start), Whitener(spec.parameter_count)
+    keeper = Keeper(tones, schedule.steps, learner)
+    best = Fitted(start, validate(start), keeper.spur)
+    sound, sound_loss = deepcopy(learner), best.loss  # where to go back to
+    state, setbacks = fast.State.reset(spec, schedule.rows), 0
     # A model that skips too little scores better, and must not win for that.
     best_on_target = on_target = schedule.sparsity is None
 
     bar = tqdm(range(schedule.steps), label, disable=label is None, mininterval=1)
     for step in bar:
-        if not learner.whole and step >= int(UNROUNDED * schedule.steps):
-            learner.settle(optimiser.covariance)
+        unrounded, learner = not learner.whole, keeper.kept(learner, step, optimiser.covariance)
+        if unrounded and learner.whole:
             optimiser = optimiser.narrowed(learner.free)
         x, gradient = batches.draw(rng, schedule.rows)
         network = fast.Network(spec, learner.parameters())
         trace = network.forward(x, state)
         d_u = gradient(advanced(trace.y, spec.lookahead))
         gradients = Gradients(network, trace, advanced(d_u, -spec.lookahead)).weights
-        if tones and step % forgetting.EVERY == 0:
-            gradients[:, : forgetting.SIGNALS] += tones.gradients(network)
-        pace = rate_at(step, schedule.steps)
+        if tones and learner.cell_moves and step % PULL_EVERY == 0:
+            tones.pull(network, gradients)
+        pace = keeper.pace(step)
         rate = schedule.rate * SLOWER**setbacks * pace
         learner.move(
             rate * optimiser.step(gradients[learner.free]), schedule.decay * pace, optimiser
@@ -106,11 +115,14 @@ def fit(
         if is_review(step, schedule.steps):
             loss = validate(learner.parameters())
             bar.set_postfix_str(f"validation {decibels(loss):.1f} dB", refresh=False)
-            if learner.whole and ((loss < best_loss and on_target) or not best_on_target):
-                best, best_loss, best_on_target = learner.parameters(), loss, on_target
+            if learner.whole:
+                spur = keeper.sweep(learner) if learner.cell_moves else keeper.spur
+                found = Fitted(learner.parameters(), loss, spur)
+                if (found.demerit < best.demerit and on_target) or not best_on_target:
+                    best, best_on_target = found, on_target
             if loss < sound_loss:
                 sound, sound_loss = deepcopy(learner), loss
             elif not loss < DIVERGED * sound_loss:
                 learner, optimiser = deepcopy(sound), Whitener(sound.free.sum())
                 setbacks += 1
-    return Fitted(best, best_loss, setbacks)
+    return best._replace(setbacks=setbacks)

@@ -73,7 +73,7 @@ class Gains:
         spec, others = self._spec, np.zeros((len(self.knots), 1), complex)
         taps = [tap for tap, _ in spec.tables]
         biases = as_complex(model.parameters["gain"])[:, -1] / spec.formats["gain"].one
-        for tap, bias in zip(spec.gain_taps, biases, strict=True):
+        for tap, bias in zip(spec.gain_taps, biases, strict=False):
             if tap in taps:
                 others[taps.index(tap)] += bias
         if spec.hidden or spec.linear_taps:

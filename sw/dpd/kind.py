@@ -59,7 +59,8 @@ class Predistorter(Kind[DpdSpec, PaData]):
         multiplies = changes.get("slots") or changes.get("cell") == "gru"
         follows: dict[str, object] = {}
         if hidden == 0:
-            policy, follows = "exact", {"policy": "exact", "features": (), "gain_taps": ()}
+            policy = "exact"
+            follows = {"policy": policy, "features": (), "gain_taps": (), "magnitude_taps": ()}
         elif spec.coded and multiplies and "policy" not in changes:
             policy = follows["policy"] = "budget"
         if policy != "budget":

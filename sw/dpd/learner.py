@@ -58,6 +58,10 @@ class Learner:
         self.threshold = start["threshold"].astype(float)
         self.free, self.whole = np.ones_like(self._coarse), not self._coarse.any()
 
+    @property
+    def cell_moves(self) -> bool:
+        return bool(self.free[self._in_cell].any())
+
     def _each(self, values: list[int] | list[bool]) -> np.ndarray:
         return np.repeat(values, self._sizes)
 

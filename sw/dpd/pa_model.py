@@ -28,7 +28,7 @@ SPEC = DpdSpec(
     readout="gains",
     gain_taps=(0, 1, -1),
     tables=((0, 0), (0, 1), (0, -1), (1, 1), (-1, -1)),
-    table_pieces=6,
+    table_pieces=12,
     table_bits=11,
     filter_delays=(1, *range(3, 31, 3)),
 )
@@ -40,7 +40,7 @@ QUIET_TAPS, QUIET_LEVEL = range(-28, 4), 10 ** (-16 / 20)
 MAX_TRAINING, MAX_VALIDATION = 1 << 20, 1 << 15  # samples; more teach these networks nothing
 _PROBE = 1 << 13  # samples
 #: The price of straying from the network's response to white noise: a stray of −20 dB must win
-#: 0.4 dB. On a clean signal, huge weights can win a tenth of that, and ruin the predistorter.
+#: 0.4 dB. On a clean signal, huge weights can win half of that, and ruin the predistorter.
 _STRAYING = 10
 
 

@@ -35,7 +35,7 @@ _REALTIME = DpdSpec(
         | {2: (2, 1, 0), -2: (-2, -1, 0), -4: (-4, 0), -7: (-7, 0)}
         | {k: (k,) for k in (4, -10, -13, -16)}
     ),
-    table_pieces=6,  # 4 miss a Doherty's knee, and lose 2 dB there
+    table_pieces=10,  # fewer miss a Doherty's knee
     filter_delays=(0, 1, *range(3, 28, 3)),  # evenly, since each PA has its echo elsewhere
     weight_bits=14,
     weight_integer_bits=2,
@@ -66,7 +66,7 @@ _TABLES = replace(
     block=256,
     warmup=48,
 )
-_SCHEDULE = Schedule(steps=9000, rate=0.011, decay=3e-4, weights=BandWeights(20, 0.15))
+_SCHEDULE = Schedule(steps=6000, rate=0.011, decay=3e-4, weights=BandWeights(20, 0.15))
 
 RECIPES = {
     "dpd-realtime": Recipe(spec=_REALTIME, shape=CoreShape(lanes=4), schedule=_SCHEDULE),
@@ -87,14 +87,16 @@ RECIPES = {
             activation="tanh",
             features=(*_MULTIPLYING.features, ("cube", 0)),
             # The Arena's PA model has a path that looks 16 samples ahead.
-            linear_taps=(16, 2, 1, -2, -4, -7, -10, -13, -16, -19),
-            gain_taps=(0, -1),
-            tables=_tables({0: (0, 1, -1)}),
-            filter_delays=(0, 2, 4, 7, 10, 12, 14, 16, 18, 21, 25, 28, 31),
+            linear_taps=(16, 2, -2, -4, -7, -10, -13, -16),
+            gain_taps=(0,),
+            magnitude_taps=(0,),  # that model takes |x| as a feature, and adds it to its output
+            tables=_tables({0: (0, 1, -1), 1: (1,), -1: (-1,)}),
+            table_pieces=3,
+            filter_delays=(0, 2, 4, 7, 10, 12, 14, 16, 18, 21, 25, 28),
             warmup=56,
         ),
         shape=CoreShape(lanes=1),
-        schedule=Schedule(steps=40_000, decay=2e-5, weights=BandWeights(9, 0.1, adjacent=1.8)),
+        schedule=Schedule(steps=90_000, decay=6e-5, weights=BandWeights(10, 0.15)),
     ),
     "dpd-paper": Recipe(
         spec=DpdSpec(block=256, warmup=32),

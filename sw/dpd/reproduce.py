@@ -139,7 +139,8 @@ def reproduce(folder: Path, *, quick: bool = False, effort: float = 1.0) -> dict
     }
     atomic.write_text(folder / "results.json", json.dumps(results, indent=1))
     atomic.write_text(folder / "table.md", study_report.markdown(results))
-    page = study_report.page(results, study.model(*PICTURED), study.data, study.pa)
+    share = delta_steps / FULL.delta
+    page = study_report.page(results, study.model(*PICTURED), study.data, study.pa, share)
     atomic.write_text(folder / "figures.html", page.html())
     return results
 

@@ -58,9 +58,12 @@ def markdown(results: dict[str, Any]) -> str:
     )
 
 
-def page(results: dict[str, Any], model: Model, data: PaData, pa: PaModel) -> Page:
+def page(results: dict[str, Any], model: Model, data: PaData, pa: PaModel, effort: float) -> Page:
+    """`effort` is that of the table predistorter, which stands beside `model`."""
     data = _with_whole_symbols(data)
-    evaluation = evaluate(model, data, jobs.runner(jobs.Target()), pa)
+    evaluation = replace(
+        evaluate(model, data, jobs.runner(jobs.Target()), pa), tables_effort=effort
+    )
     pictured = Assessment(
         name="",
         model=model,

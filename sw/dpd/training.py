@@ -1,5 +1,6 @@
 """From a PA's capture to a trained predistorter."""
 
+import logging
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -27,6 +28,9 @@ SURROGATE_SAMPLES = 1 << 19
 SAME_LEVEL = 1.06  # two captures at one level differ by this much in their peaks
 MOST_SETBACKS = 8
 LINEAR_LOSS_DB = -50
+MOST_SPUR_DBC = -55
+
+_log = logging.getLogger("sparsephy")
 
 
 @threadpool_limits.wrap(1)  # faster on matrices this small, and the result repeats
@@ -102,16 +106,17 @@ def train(
             "seed": seed,
             "schedule": asdict(schedule),
             "setbacks": fitted.setbacks,
+            **({"restart_spur_dbc": round(decibels(fitted.spur**2), 1)} if fitted.spur else {}),
             "backoff_db": round(backoff.backoff_db(pa, data), 4),
             **{f"{name}_loss_db": round(decibels(loss), 2) for name, loss in losses.items()},
         },
     )
 
 
-def table_peer(data: PaData, pa: PaModel) -> Model:
+def table_peer(data: PaData, pa: PaModel, effort: float) -> Model:
     """`dpd-tables`, trained for the gain that `data` has as its target."""
     data = replace(data, alignment=None)  # or training would choose a back-off of its own
-    return train(data, recipe="dpd-tables", pa=pa, progress=False)
+    return train(data, recipe="dpd-tables", pa=pa, effort=effort, progress=False)
 
 
 def require_improvement(model: Model) -> Model:
@@ -128,6 +133,12 @@ def require_improvement(model: Model) -> Model:
                 f"the trained model is worse than {rival} (a loss of {loss} dB against "
                 f"{theirs}); {advice}"
             )
+    if (spur := found.get("restart_spur_dbc", -np.inf)) > MOST_SPUR_DBC:
+        _log.warning(
+            "block restarts add a spur of %.0f dBc to some tones; try a higher --effort, "
+            "another --seed or a longer warmup",
+            spur,
+        )
     return model
 
 

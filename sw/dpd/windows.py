@@ -43,7 +43,6 @@ class BandWeights:
 
     channels: float = 20.0  # of all neighbouring channels together
     far: float = 0.3  # beyond them
-    adjacent: float = 1.0  # how many times cleaner than the others those channels should be
 
 
 class BandLoss:
@@ -62,7 +61,7 @@ class BandLoss:
         self._parts = uniform_filter1d(np.array([*channels, rest], float), 3, mode="wrap")
         self._total = weights.channels
         adjacent = np.array([abs(it.offset) == 1 for it in band.channels])
-        self._usual, self._mask = (np.where(adjacent, it, 1) for it in (ADJACENT, weights.adjacent))
+        self._usual = np.where(adjacent, ADJACENT, 1)
         self._tilt = np.ones(len(channels))
         self._forms: dict[int, np.ndarray] = {}
 
@@ -80,7 +79,7 @@ class BandLoss:
         bins = np.round(np.fft.fftfreq(len(error)) * BINS).astype(int) % BINS
         power = np.bincount(bins, np.abs(np.fft.fft(error) / len(error)) ** 2, BINS)
         powers = self._parts @ power + 1e-30
-        channels, rest = powers[:-1] * self._mask, powers[-1]
+        channels, rest = powers[:-1], powers[-1]
         if np.isfinite(rest):
             tilt = self._tilt * (channels / channels.max()).clip(0.5)
             self._tilt = (tilt / tilt.max()).clip(1 / MOST_TILT)

@@ -7,6 +7,7 @@ from tests.bench.memo import remembered
 
 PAS = {
     "doherty": "Doherty with slow memory",
+    "asymmetric_doherty": "Asymmetric Doherty with a ringing supply",
     "wiener_hammerstein": "Wiener–Hammerstein",
     "memory_polynomial": "Memory polynomial",
 }

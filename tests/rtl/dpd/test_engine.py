@@ -16,6 +16,7 @@ SERIAL = {"block": None, "warmup": 0}
 NARROW = {"state_bits": 10, "weight_bits": 9, "weight_integer_bits": 3}
 PLAIN = {"linear_taps": (), "gain_taps": (), "filter_delays": ()}
 VALUES = {"policy": "coded-values", "step_bits": 5}
+EVERY_TAP = {"linear_taps": (1,), "magnitude_taps": (2, 0), "filter_delays": (9, 1)}
 CORES = {
     "janet, budget, 3 lanes": (small_spec(), CoreShape(lanes=3)),
     "janet, exact, narrow": (small_spec(**EXACT, **NARROW, gain_taps=(0, -1)), CoreShape(slots=2)),
@@ -23,10 +24,10 @@ CORES = {
     "gru, budget, one bank": (small_spec(**GRU | {"hidden": 3}, slots=1), CoreShape(banks=1)),
     "coded, 2 lanes": (small_spec(**CODED), CoreShape(lanes=2)),
     "coded values, narrow, one bank": (
-        small_spec(**CODED | NARROW | VALUES | {"linear_taps": (1,), "filter_delays": (9, 1)}),
+        small_spec(**CODED | NARROW | VALUES | EVERY_TAP),
         CoreShape(banks=1),
     ),
-    "gains, exact": (small_spec(**GAINS, **EXACT), CoreShape(slots=3)),
+    "gains, exact": (small_spec(**GAINS, **EXACT, magnitude_taps=(-1,)), CoreShape(slots=3)),
     "tables": (small_spec(**TABLES), CoreShape()),
 }
 

@@ -5,6 +5,7 @@ import torch
 from rtl.dpd.spec import PAPER_FEATURES
 from sim.dpd import fast, reference
 from sim.dpd.gradients import Gradients, signal_gradient
+from sw.dpd.fit import respond
 from tests.helpers_dpd import CODED, GAINS, TABLES, random_parameters, random_words, small_spec
 from tests.helpers_rtl import assert_same_run
 
@@ -17,6 +18,7 @@ SPECS = {
     "narrow": PAPER | {"state_bits": 9, "weight_bits": 10, "weight_integer_bits": 3},
     "serial": {"block": None, "warmup": 0, "cell": "gru"},
     "gains": GAINS,
+    "magnitudes": GAINS | {"tables": (), "magnitude_taps": (0, -2)},
     "coded": CODED,
     "coded values": CODED | {"policy": "coded-values", "step_bits": 5},
     "coded, narrow": CODED | {"state_bits": 10, "weight_bits": 12, "activation": "tanh"},
@@ -59,7 +61,22 @@ def test_no_output_passes_the_peak():
     assert run.counters["saturations"] > 1000
 
 
-@pytest.mark.parametrize("name", ["janet", "groups of four", "gru", "gains", "coded", "tables"])
+def test_a_magnitude_tap_gives_its_gain_times_the_magnitude():
+    spec = small_spec(**SPECS["magnitudes"] | {"magnitude_taps": (-2,)})
+    parameters = {name: 0 * it for name, it in random_parameters(spec).items()}
+    parameters["gain"][2:, -1], parameters["peak"][:] = (
+        [spec.weight.one // 2, 0],
+        spec.state.highest,
+    )
+    x = 0.3 * np.random.default_rng(0).uniform(-1, 1, (500, 2)) @ [1, 1j]
+    assert respond(spec, parameters, x)[2:] == pytest.approx(
+        (0.5 + 0.5j) * np.abs(x[:-2]), abs=2e-4
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["janet", "groups of four", "gru", "gains", "magnitudes", "coded", "tables"]
+)
 def test_gradients_equal_autograd_through_the_reference(name):
     spec = small_spec(**SPECS[name])
     parameters = random_parameters(spec, spread=0.3) | {"peak": np.int32([9000])}

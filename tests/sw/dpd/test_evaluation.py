@@ -19,7 +19,7 @@ SENT = waveform(30_000)
 
 @pytest.fixture(autouse=True)
 def untrained_peer(monkeypatch):
-    monkeypatch.setattr(training, "table_peer", lambda data, pa: small_model("dpd", hidden=2))
+    monkeypatch.setattr(training, "table_peer", lambda *_: small_model("dpd", hidden=2))
 
 
 def cubic(sent):

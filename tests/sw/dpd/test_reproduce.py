@@ -15,7 +15,8 @@ def test_an_interrupted_study_resumes_with_the_missing_rows_alone(tmp_path, monk
 
     def interrupted_once(data, **options):
         if options["recipe"] == "dpd-tables":  # the report's peer
-            return train(data, effort=0.02, **options)
+            assert options["effort"] < 0.01
+            return train(data, **options)
         started.append((options["hidden_threshold"], options["feature_threshold"]))
         if len(started) == 2:
             raise KeyboardInterrupt
