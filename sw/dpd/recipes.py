@@ -66,12 +66,12 @@ _TABLES = replace(
     block=256,
     warmup=48,
 )
-_SCHEDULE = Schedule(steps=6000, rate=0.011, decay=3e-4, weights=BandWeights(20, 0.15))
+_SCHEDULE = Schedule(steps=6000, rate=0.008, decay=6e-4, weights=BandWeights(20, 0.15))
 
 RECIPES = {
     "dpd-realtime": Recipe(spec=_REALTIME, shape=CoreShape(lanes=4), schedule=_SCHEDULE),
     "dpd-tables": Recipe(
-        spec=_TABLES, shape=CoreShape(lanes=4), schedule=replace(_SCHEDULE, steps=1500)
+        spec=_TABLES, shape=CoreShape(lanes=4), schedule=replace(_SCHEDULE, steps=1500, rate=0.011)
     ),
     "dpd-sparse": Recipe(
         spec=replace(_MULTIPLYING, hidden=10, policy="budget", slots=5, gain_taps=(0, 1, -1, -4)),

@@ -31,7 +31,7 @@ def test_a_shipped_model_follows_its_recipe(name):
     model, recipe = api.load(name), RECIPES[name]
     spec, steps = recipe.spec, recipe.schedule.steps
     if name == "dpd-realtime":  # as the manual says
-        spec, steps = replace(spec, table_pieces=4), 4 * steps
+        spec, steps = replace(spec, table_pieces=4), 6 * steps
     assert (model.spec, model.shape) == (spec, recipe.shape)
     assert model.spec.identity == recipe.spec.identity
     assert model.training["schedule"] == asdict(replace(recipe.schedule, steps=steps))
