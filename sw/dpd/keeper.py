@@ -6,13 +6,14 @@ import numpy as np
 
 from sw.dpd.forgetting import CLEAN, Tones
 from sw.dpd.learner import Learner
-from sw.dpd.optimiser import rate_at
+from sw.dpd.optimiser import RISE, rate_at
 
 SWEEPS = 80  # in a run of middling length
 #: A coded cell's weights are fixed between these shares of a run, as soon as it is clean.
 EARLIEST, LATEST = 0.85, 0.96
 #: Its rate falls to nothing by then, and starts anew at this share, to make up for the rounding.
 RESUMED = 0.6
+SHORTEST_FALL = 5 * RISE  # steps; a shorter run needs all the rate that it can get
 #: Spurs: one that will do if time runs out, and one of a state that no pull may bring back.
 PASSABLE, RUNAWAY = 10 ** (-57 / 20), 10 ** (-42 / 20)
 #: In sweeps: how long a runaway is borne, and the most that is undone to be rid of a spur.
@@ -33,7 +34,7 @@ class Keeper:
 
     def pace(self, step: int) -> float:
         """The share of the full rate."""
-        if not self._coded or self._earliest <= 0:
+        if not self._coded or self._earliest < SHORTEST_FALL:
             return rate_at(step, self._steps)
         if step < self._earliest:
             return rate_at(step, self._earliest)
