@@ -59,6 +59,11 @@ def respond(spec: DpdSpec, parameters: Parameters, x: np.ndarray) -> np.ndarray:
     return spec.decode(fast.run(spec, parameters, words).words)[spec.lookahead :] / spec.sample.one
 
 
+def _bending(knots: np.ndarray) -> np.ndarray:
+    """Half the gradient of the sum of the knots' squared second differences."""
+    return np.diff(np.pad(np.diff(knots, 2), ((0, 0), (2, 2))), 2)
+
+
 def fit(
     spec: DpdSpec,
     start: Parameters,
@@ -97,6 +102,9 @@ def fit(
         gradients = Gradients(network, trace, advanced(d_u, -spec.lookahead)).weights
         if tones and learner.cell_moves and step % PULL_EVERY == 0:
             tones.pull(network, gradients)
+        if problem.stiffness:  # the tables come last
+            bending = _bending(network.weights["table"]).reshape(-1, 1)
+            gradients[-len(bending) :] += problem.stiffness / schedule.rows * bending
         pace = keeper.pace(step)
         rate = schedule.rate * SLOWER**setbacks * pace
         learner.move(

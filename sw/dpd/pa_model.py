@@ -33,6 +33,9 @@ SPEC = DpdSpec(
     filter_delays=(1, *range(3, 31, 3)),
 )
 SCHEDULE = Schedule(steps=3000, decay=2e-4)
+#: A capture has few samples near its peak, or none in the training split. Limp tables go anywhere
+#: there; these go on straight.
+STIFFNESS = 1.0
 #: The memory polynomial that takes up what the network leaves.
 TAPS, ORDERS = range(-14, 4), 5
 #: The filter that stands for a PA on small signals, and the level at which it is fitted.
@@ -68,6 +71,7 @@ def modelling(data: PaData, image: complex = 0) -> Problem:
         validation=scaled(data.validation, MAX_VALIDATION),
         amplifier=Wire(),
         loss=BandLoss(data.band, SCHEDULE.weights, observed_only=True),
+        stiffness=STIFFNESS,
     )
 
 

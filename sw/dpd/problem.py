@@ -30,6 +30,7 @@ class Problem:
     drive: float = 1.0  # the amplifier's input for an output of 1 from the network
     #: The amplifier on small signals. With it, some windows are scaled down, and their targets.
     quiet: Amplifier | None = None
+    stiffness: float = 0.0  # of the tables: the loss's weight on their bends
 
     def respond(self, u: np.ndarray) -> tuple[np.ndarray, Backward]:
         """The amplifier's response to a batch."""
