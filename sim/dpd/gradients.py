@@ -106,7 +106,7 @@ class Gradients:
             own = aligned(spec, shares, magnitude, len(self._d_v))
             yield kernels.weight_gradients(d_gains[tap], own)
 
-    def _d_gains(self) -> dict[int, np.ndarray]:
+    def _d_gains(self) -> dict[int | None, np.ndarray]:
         taps = enumerate(self._spec.taps)
         return {tap: self._d_gain[:, 2 * n : 2 * n + 2].copy() for n, tap in taps}
 

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from sw.dpd import opendpd
+from sw.dpd.fit import fit
+from sw.dpd.learner import random_start
 from sw.dpd.metrics import adjacent_db, leakage_db, mean_power
-from sw.dpd.pa_model import pa_model
+from sw.dpd.pa_model import SCHEDULE, SPEC, modelling, pa_model
 from tests.helpers_bench import doherty, memory_polynomial, waveform, with_image
 from tests.helpers_labs import LABS, Lab, model_nmse_db, polynomial_nmse_db, reduced
 from tests.helpers_opendpd import opendpd_wheel
@@ -24,6 +26,18 @@ def test_the_model_is_no_worse_than_a_polynomial_of_75_terms(pa, length, chance_
     data, model = fitted(Lab(pa, waveform, length))
     # The shorter capture's test split has 520 samples, whose error's power scatters by 0.2 dB.
     assert model_nmse_db(model, data) <= polynomial_nmse_db(data) + chance_db
+
+
+def test_a_table_goes_on_straight_where_the_capture_has_no_samples():
+    data = Lab(memory_polynomial, waveform, 20_000).capture().pa_data()
+    problem, rng = modelling(replace(data, peak=1.4 * data.peak)), np.random.default_rng(0)
+    start, schedule = random_start(SPEC, rng, gain=1), replace(SCHEDULE, steps=400)
+
+    def largest_bend(problem):
+        knots = fit(SPEC, start, problem, schedule, rng, label=None).parameters["table"]
+        return np.abs(np.diff(knots, 2)).max() / SPEC.table.one
+
+    assert largest_bend(problem) < 0.02 < largest_bend(replace(problem, stiffness=0))
 
 
 def test_what_lies_outside_the_captures_band_passes_as_it_does_the_true_pa():
