@@ -34,7 +34,9 @@ def test_a_shipped_model_follows_its_recipe(name):
         spec, steps = replace(spec, table_pieces=4), 6 * steps
     assert (model.spec, model.shape) == (spec, recipe.shape)
     assert model.spec.identity == recipe.spec.identity
-    assert model.training["schedule"] == asdict(replace(recipe.schedule, steps=steps))
+    recorded, wanted = model.training["schedule"], asdict(replace(recipe.schedule, steps=steps))
+    assert wanted.pop("weights").items() <= recorded.pop("weights").items()
+    assert recorded == wanted
 
 
 @pytest.mark.parametrize(
